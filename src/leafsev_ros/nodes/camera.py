@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from dataclasses import dataclass
 from typing import Callable, Union
 
@@ -10,12 +11,15 @@ from rclpy.qos import ReliabilityPolicy
 from rclpy.subscription import Subscription, SubscriptionEventCallbacks
 from sensor_msgs.msg import CompressedImage, Image
 
+from leafsev_ros.errors import LeafsevError
 from leafsev_ros.nodes import qos
+from leafsev_ros.nodes.shared_memory import lost_port
 
 CameraImage = Union[Image, CompressedImage]
 
 IMAGE_TYPES = {"sensor_msgs/msg/Image": Image, "sensor_msgs/msg/CompressedImage": CompressedImage}
 RELIABILITIES = ("auto", "reliable", "best_effort")
+SUSPECT_SILENCE_S = 2.5
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,7 @@ class CameraSubscription:
         self._subscription: Subscription | None = None
         self._link: _Link | None = None
         self._offers: list[_Link] = []
+        self._silent_since = time.monotonic()
         self.topic = node.resolve_topic_name("image_raw")
 
     @property
@@ -46,14 +51,17 @@ class CameraSubscription:
     def follow(self) -> None:
         self._offers = self._offers_on(self.topic) or self._offers_on(f"{self.topic}/compressed")
         link = self._best_link()
+        if link != self._link or not self._offers:
+            self._silent_since = time.monotonic()
         if link == self._link:
+            self._check_reachable()
             return
         self.close()
         self._link = link
         self._subscription = self._node.create_subscription(
             link.message_type,
             link.topic,
-            self._on_image,
+            self._receive,
             qos.NEWEST if link.reliable else qos.NEWEST_BEST_EFFORT,
             event_callbacks=SubscriptionEventCallbacks(incompatible_qos=lambda _: self.follow()),
         )
@@ -88,6 +96,17 @@ class CameraSubscription:
         if topics := self._image_topics():
             return f"{cause}. Image topics that exist: {', '.join(topics)}. Remap image_raw to one"
         return f"{cause}, and no image topic exists. Is the camera running, in this ROS domain?"
+
+    def _receive(self, image: CameraImage) -> None:
+        self._silent_since = time.monotonic()
+        self._on_image(image)
+
+    def _check_reachable(self) -> None:
+        """Only a new process gets a new port, so this ends the node for launch to restart it."""
+        if time.monotonic() - self._silent_since > SUSPECT_SILENCE_S and (port := lost_port()):
+            raise LeafsevError(
+                f"no frame can arrive, since this node's DDS port {port} was deleted: restart it"
+            )
 
     def _offers_on(self, topic: str) -> list[_Link]:
         return [
