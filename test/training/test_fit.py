@@ -47,6 +47,16 @@ def test_a_resumed_run_ends_where_an_unbroken_one_does(tmp_path, monkeypatch, op
     assert resumed.weight[0].tolist() == pytest.approx([2, -1], abs=0.05)
 
 
+def test_depthwise_convolutions_train_in_float32_and_come_back_plain(tmp_path):
+    torch.manual_seed(0)
+    network = torch.nn.Sequential(torch.nn.Conv2d(4, 4, 5, groups=4, bias=False))
+    planes = torch.randn(8, 4, 12, 12)
+    batches = [(planes, planes[..., 2:-2, 2:-2])] * 10
+    fitting.fit(network, batches, squared_error, Schedule(20, learning_rate=0.05), tmp_path)
+    assert type(network[0]) is torch.nn.Conv2d
+    assert network[0].weight[:, 0, 2, 2].tolist() == pytest.approx([1] * 4, abs=0.02)
+
+
 def test_seqopt_is_sgd_and_then_adamw():
     schedule = Schedule(10, "seqopt")
     assert [schedule.at(done)[0] for done in (0, 0.49, 0.5, 0.99)] == ["sgd"] * 2 + ["adamw"] * 2

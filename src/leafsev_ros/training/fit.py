@@ -19,6 +19,7 @@ from tqdm import tqdm
 from leafsev_ros.errors import LeafsevError
 from leafsev_ros.files import write_atomically
 from leafsev_ros.runtimes.networks.checkpoint import best_device, has_fast_bfloat16
+from leafsev_ros.training.depthwise import float32_depthwise
 from leafsev_ros.training.optimisers import Schedule, make_optimiser
 
 STATE_NAME = "resume.safetensors"
@@ -68,7 +69,8 @@ def fit(
     budget = 60 * (schedule.minutes or math.inf)
     saved = ticked = time.monotonic()
     quiet = 10 if device.type == "cuda" else 2
-    with tqdm(total=total, initial=progress.steps, unit="step", mininterval=quiet) as bar:
+    bar = tqdm(total=total, initial=progress.steps, unit="step", mininterval=quiet)
+    with bar, float32_depthwise(network):
         for batch in _endless(loader):
             done = max(progress.steps / total, progress.seconds / budget)
             if done >= 1:

@@ -16,6 +16,7 @@ from leafsev_ros.runtimes.networks.detector import STAGE_LAYERS, DetectorNetwork
 GAINS = SimpleNamespace(box=7.5, cls=1.0, dfl=1.5)
 TAUGHT_CLASS_GAIN = 2.0
 TAUGHT_BOX_GAIN = 1.5
+LEAST_TAUGHT_CONFIDENCE = 0.02  # boxes below it weigh next to nothing, yet are most of the work
 TAUGHT_FEATURE_GAIN = 1.0  # for each of the backbone's and the neck's three strides
 
 
@@ -108,9 +109,11 @@ def _answer_distance(answer: dict[str, Any], taught: dict[str, Any]) -> torch.Te
     confidence = wanted.amax(dim=1)
     cross_entropy = functional.binary_cross_entropy_with_logits(logits, wanted, reduction="none")
     classes = (cross_entropy * (logits.detach().sigmoid() - wanted).abs().sqrt()).sum()
+    seen = confidence > LEAST_TAUGHT_CONFIDENCE
     own, theirs = (
-        side["boxes"].unflatten(1, (4, -1)).float().log_softmax(dim=2) for side in (answer, taught)
+        side["boxes"].mT[seen].unflatten(1, (4, -1)).float().log_softmax(dim=2)
+        for side in (answer, taught)
     )
     divergence = functional.kl_div(own, theirs, log_target=True, reduction="none").sum(dim=2)
-    boxes = (divergence.mean(dim=1) * confidence).sum()
+    boxes = (divergence.mean(dim=1) * confidence[seen]).sum()
     return (TAUGHT_CLASS_GAIN * classes + TAUGHT_BOX_GAIN * boxes) / confidence.sum().clamp(min=1)
