@@ -11,7 +11,7 @@ from leafsev_ros.training.graders.bank import LEAF, LESION, Bank
 from leafsev_ros.training.graders.compositing import composite
 from leafsev_ros.training.graders.lighting import relit
 
-ORDINAL_WEIGHT, LESION_WEIGHT, FRACTION_WEIGHT = 0.3, 3.0, 3.0
+ORDINAL_WEIGHT, LEAF_WEIGHT, LESION_WEIGHT, FRACTION_WEIGHT = 0.3, 2.0, 3.0, 3.0
 
 
 def ordinal_targets(levels: torch.Tensor) -> torch.Tensor:
@@ -67,5 +67,7 @@ class Objective:
         lesion_loss = cross_entropy(maps[:, 1:], diseased, leaf, reduction="none").mean((2, 3))
         # On a square-root scale, a point matters more on a nearly clean leaf than on a ruined one.
         fraction_loss = ((fraction + 1e-3).sqrt() - (true_fraction + 1e-3).sqrt()).abs()
-        dense = leaf_loss + LESION_WEIGHT * lesion_loss + FRACTION_WEIGHT * fraction_loss
+        dense = (
+            LEAF_WEIGHT * leaf_loss + LESION_WEIGHT * lesion_loss + FRACTION_WEIGHT * fraction_loss
+        )
         return ORDINAL_WEIGHT * ordinal + (dense * has_masks).mean()
