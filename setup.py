@@ -31,7 +31,8 @@ setup(
         "bags": [f"{requirement}; {READS_BAGS}" for requirement in BAGS],
         "cpu": NUMERICS,
         "opcua": ["asyncua"],
-        "tensorrt": ["polygraphy"],
+        # Later releases of onnx would replace a board's NumPy.
+        "tensorrt": ["onnx", 'onnx<1.18; platform_machine == "aarch64"', "polygraphy"],
         # The headless edition keeps a second OpenCV, over the same files, out of the environment.
         "train": [
             "ultralytics-opencv-headless>=8.4.190,<8.5",

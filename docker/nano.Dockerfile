@@ -19,7 +19,7 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/*
 # TensorRT 8.2 fails under NumPy 1.24, and Polygraphy dropped it in 0.48.
 ARG WHEELS=https://github.com/ultralytics/assets/releases/download/v0.0.0
-RUN pip3 install --no-cache-dir numpy==1.23.5 "paho-mqtt>=2,<3" "catkin-pkg>=0.5" \
+RUN pip3 install --no-cache-dir numpy==1.23.5 onnx==1.14.1 "paho-mqtt>=2,<3" "catkin-pkg>=0.5" \
         "$WHEELS/onnxruntime_gpu-1.8.0-cp38-cp38-linux_aarch64.whl#sha256=72d6cfc71ac9b9278ab52fac2b2589c0458f16e58b242cb8b3eeca549dedcad5" \
         "$WHEELS/tensorrt-8.2.0.6-cp38-none-linux_aarch64.whl#sha256=78833cfaf54789f5ef70dcb6cee5c5a125913454ad32ea500296bbfac417dca5" \
         "https://developer.download.nvidia.com/compute/redist/polygraphy/polygraphy-0.47.1-py2.py3-none-any.whl#sha256=6e01839686de6852a6544f147e82be8f37f678ec929f31eb0bf6747ffe4a2646"

@@ -16,7 +16,8 @@ RUN echo "767884cf4ed03116b9d64438930a832ed854147ae435279a7924dfdf60f94433 /tmp/
     && rm -rf /var/lib/apt/lists/*
 # The GPU is TensorRT's; onnxruntime only checks each new engine. OpenCV is built for NumPy 1.
 RUN pip install --no-cache-dir \
-        "numpy<2" "onnxruntime>=1.17,<2" polygraphy==0.53.6 "paho-mqtt>=2,<3" "asyncua>=1.1" \
+        "numpy<2" "onnx<1.18" "onnxruntime>=1.17,<2" polygraphy==0.53.6 \
+        "paho-mqtt>=2,<3" "asyncua>=1.1" \
     && python3 -c "import cv2, importlib.util as util; assert util.find_spec('tensorrt')"
 
 WORKDIR /opt/leafsev

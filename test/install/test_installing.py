@@ -74,8 +74,10 @@ def test_a_board_keeps_its_own_opencv_numpy_and_onnxruntime(wheel):
     requirements = map(Requirement, message_from_bytes(archive.read(name)).get_all("Requires-Dist"))
     board = {"platform_machine": "aarch64", "extra": "tensorrt"}
     brought = {each.name for each in requirements if not each.marker or each.marker.evaluate(board)}
-    assert "polygraphy" in brought
-    assert not [name for name in brought if re.search("numpy|opencv|onnx|rosbags|torch", name)]
+    assert {"onnx", "polygraphy"} <= brought
+    assert not [
+        name for name in brought if re.search("numpy|opencv|onnxruntime|rosbags|torch", name)
+    ]
 
 
 def test_scan_runs_from_a_wheel_and_from_a_git_url(tmp_path, wheel, repository):

@@ -37,9 +37,20 @@ def test_there_are_models_to_check():
     assert len(shipped_models()) >= 2
 
 
+def test_they_fit_in_60_mb():
+    assert sum(path.stat().st_size for path in MODELS_DIR.rglob("*")) < 60e6
+
+
 def test_tensorrt_8_2_can_parse_it(card):
     onnx = pytest.importorskip("onnx")
-    model = onnx.load(card.file_of("float").path)
+    from leafsev_ros.runtimes.half_weights import load_widened
+
+    model = load_widened(card.file_of("float").path)
+    onnx.checker.check_model(model)
+    weights = {tensor.name: tensor.data_type for tensor in model.graph.initializer}
+    for node in model.graph.node:
+        if node.op_type in ("Conv", "ConvTranspose"):
+            assert weights[node.input[1]] == onnx.TensorProto.FLOAT
     assert model.ir_version <= 7
     assert all(entry.domain == "" and entry.version <= 13 for entry in model.opset_import)
     [graph_input] = model.graph.input

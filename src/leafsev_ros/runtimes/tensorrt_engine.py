@@ -8,12 +8,14 @@ import weakref
 from pathlib import Path
 
 import numpy as np
+import onnx
 import polygraphy
 import tensorrt
 from polygraphy.backend import trt as backend
 from polygraphy.logger import logger as polygraphy_logging
 
 from leafsev_ros.errors import LeafsevError
+from leafsev_ros.runtimes.half_weights import load_widened
 from leafsev_ros.runtimes.interface import release
 
 VERSION = tensorrt.__version__
@@ -42,7 +44,8 @@ def build(graph: Path, input_name: str, shape: tuple[int, ...], precision: str) 
     half = precision == "fp16"
     # From TensorRT 11 the graph's own types set the precision; before, a flag of the builder.
     typed_by_graph = release(VERSION) >= (11, 0)
-    content = half_precision_graph(graph) if half and typed_by_graph else graph.read_bytes()
+    model = load_widened(graph)
+    content = (_in_float16(model) if half and typed_by_graph else model).SerializeToString()
     builder, network, parser = backend.network_from_onnx_bytes(content)
     profile = backend.Profile().add(input_name, min=shape, opt=shape, max=shape)
     config = backend.create_config(
@@ -66,12 +69,11 @@ class Engine:
         return {name: output.copy() for name, output in self._runner.infer(inputs).items()}
 
 
-def half_precision_graph(graph: Path) -> bytes:
-    """The same graph in float16, still with float32 inputs and outputs."""
-    import onnx
+def _in_float16(model: onnx.ModelProto) -> onnx.ModelProto:
+    """The same graph, still with float32 inputs and outputs."""
     from onnxruntime.transformers.float16 import convert_float_to_float16
 
-    return convert_float_to_float16(onnx.load(graph), keep_io_types=True).SerializeToString()
+    return convert_float_to_float16(model, keep_io_types=True)
 
 
 def _gpu_name() -> str:

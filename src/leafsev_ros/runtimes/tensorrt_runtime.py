@@ -43,7 +43,7 @@ class TensorRtRuntime:
         except (ImportError, OSError) as error:
             raise LeafsevError(
                 f"TensorRT cannot start: {error}. It takes NVIDIA's driver, "
-                "and the Python packages tensorrt and polygraphy"
+                "and the Python packages tensorrt, polygraphy and onnx"
             ) from error
         self._toolkit = tensorrt_engine
         self._model = model

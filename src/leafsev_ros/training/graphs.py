@@ -14,6 +14,7 @@ import torch
 
 from leafsev_ros.errors import LeafsevError
 from leafsev_ros.files import write_atomically
+from leafsev_ros.runtimes.half_weights import narrow
 from leafsev_ros.runtimes.interface import ModelFile, as_planes
 from leafsev_ros.runtimes.onnx_runtime import CPU, OnnxRuntime
 
@@ -21,6 +22,7 @@ OPSET = 13  # the newest that TensorRT 8.2 takes
 IR_VERSION = 7  # the newest that onnxruntime 1.8 takes
 INPUT_NAME = "planes"
 TOLERANCE = 2e-3  # of an output's largest magnitude
+ROUNDED_TOLERANCE = 0.02  # once its weights are stored in 16 bits
 
 
 def write_float_graph(
@@ -46,9 +48,12 @@ def write_float_graph(
         )
     graph = onnxslim.slim(onnx.load_from_string(exported.getvalue()))
     candidate = path.with_suffix(".unchecked")
-    save_graph(graph, candidate)
     try:
+        save_graph(graph, candidate)
         check_agreement(network, candidate, samples)
+        narrow(graph.graph)
+        save_graph(graph, candidate)
+        check_agreement(network, candidate, samples, ROUNDED_TOLERANCE)
         candidate.replace(path)
     finally:
         candidate.unlink(missing_ok=True)
@@ -59,13 +64,18 @@ def save_graph(graph: onnx.ModelProto, path: Path) -> None:
     write_atomically(path, graph.SerializeToString())
 
 
-def check_agreement(network: torch.nn.Module, path: Path, samples: Sequence[np.ndarray]) -> None:
+def check_agreement(
+    network: torch.nn.Module,
+    path: Path,
+    samples: Sequence[np.ndarray],
+    tolerance: float = TOLERANCE,
+) -> None:
     runtime = OnnxRuntime(ModelFile(path, ""), CPU, 0)
     for sample in samples:
         with torch.inference_mode():
             expected = [part.numpy() for part in network(torch.from_numpy(as_planes(sample)))]
         for wanted, got in zip(expected, runtime.run(sample)):
-            allowed = TOLERANCE * max(1.0, np.abs(wanted).max())
+            allowed = tolerance * max(1.0, np.abs(wanted).max())
             if wanted.shape != got.shape or not np.abs(wanted - got).max() <= allowed:
                 raise LeafsevError(
                     f"the exported graph disagrees with torch on an input of {sample.shape}"

@@ -12,6 +12,7 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 from onnxruntime import quantization
 
+from leafsev_ros.runtimes.half_weights import load_widened
 from leafsev_ros.runtimes.interface import as_planes
 from leafsev_ros.training.calibration import (
     Statistics,
@@ -29,7 +30,7 @@ SIGMOID_FLOOR = -6.5  # below this an 8-bit sigmoid is 0
 
 def write_int8_graph(float_graph: Path, samples: Sequence[np.ndarray], path: Path) -> None:
     """`samples` are uint8 batches like those that the graph will meet."""
-    model = onnx.load(float_graph)
+    model = load_widened(float_graph)
     statistics = measure(model, samples)
     equalise(model.graph, statistics)
     left_float = lopsided_nodes(model.graph, statistics)
