@@ -2,6 +2,14 @@
 <!-- By default each slot of a Fast DDS queue keeps the size of the largest message that it ever
      held, so a queue of crops grows with every stall. These slots are freed once they are read. -->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
+  <participant profile_name="quick_discovery" is_default_profile="true">
+    <rtps>
+      <!-- A newcomer that misses one reply stays a stranger until the next announcement: 3 s by default. -->
+      <builtin><discovery_config>
+        <leaseAnnouncement><sec>0</sec><nanosec>500000000</nanosec></leaseAnnouncement>
+      </discovery_config></builtin>
+    </rtps>
+  </participant>
   <publisher profile_name="shrinking_publisher" is_default_profile="true">
     <historyMemoryPolicy>DYNAMIC</historyMemoryPolicy>
     <qos><data_sharing><kind>OFF</kind></data_sharing></qos>
