@@ -39,6 +39,12 @@ PARAMETERS = {
     "field": ("field", ["survey"]),
     "survey_directory": ("directory", ["survey"]),
 }
+# What the survey hears from the rest of the robot. Each has an argument, such as `odom_topic`.
+ROBOT_TOPICS = {
+    "depth": "A depth Image, aligned to the camera's.",
+    "odom": "The robot's Odometry.",
+    "fix": "The GNSS receiver's NavSatFix.",
+}
 NOT_TEXT = {"confidence": float, "tracking": bool}
 
 
@@ -46,6 +52,7 @@ def generate_launch_description() -> LaunchDescription:
     return LaunchDescription(
         [
             _argument("topic", "image_raw", "The camera's Image or CompressedImage topic."),
+            *(_argument(f"{name}_topic", name, about) for name, about in ROBOT_TOPICS.items()),
             _argument("namespace", "", "The namespace of every node."),
             _argument("params_file", "", "A YAML file of parameters. Arguments override it."),
             *(
@@ -98,6 +105,7 @@ def _nodes(context: LaunchContext) -> list[Action]:
     remappings = [
         ("image_raw", chosen["topic"]),
         ("camera_info", posixpath.join(camera_folder, "camera_info")),
+        *((name, chosen[f"{name}_topic"]) for name in ROBOT_TOPICS),
     ]
     sim_time = {"use_sim_time": chosen["use_sim_time"].lower() == "true"}
     started = [node for node in NODES if node not in without]

@@ -76,6 +76,7 @@ def robot(graph, processes, tmp_path):
         "robot.launch.py",
         namespace=graph.namespace,
         topic="front/image_color",
+        odom_topic="wheels/odometry",
         params_file=tmp_path / "my.yaml",
         confidence=0.3,
         runtime="cpu",
@@ -103,6 +104,7 @@ def test_the_robot_answers_respawns_and_exits_cleanly(graph, processes):
     grades.clear()
     graph.wait_for(lambda: any(each.leaves for each in grades), camera.send)
     wait_for_every_node(graph)
+    graph.wait_for(lambda: graph.node.count_subscribers(f"{graph.namespace}/wheels/odometry"))
     yield
     assert processes.exits == dict.fromkeys(NODES, 0)
     assert list((graph.folder / "row: #1").iterdir())
