@@ -1,14 +1,15 @@
 # leafsev train grader --recipe models/recipes/ordinal-mobilenet.yaml --data DATA --out DIR
 # docs/grader.md gives the command that makes DATA.
-# The shipped weights had these epochs in two runs: 36 that counted an under-call double, which
-# inflated fractions on val, then 5 from those weights at a learning rate of 0.0003.
+# The shipped weights had these epochs in three runs, each from the last one's weights: 36 at this
+# rate, 5 at 0.0003 and 60 at 0.001. The first two had a weight decay of 0.02, and half the loss
+# on the leaf's outline; the first also counted an under-call double.
 weights: imagenet
 backbone: mobilenetv4_conv_small.e2400_r224_in1k
 imgsz: 192
 batch: 24
-epochs: 41
+epochs: 101
 learning-rate: 0.0015
-weight-decay: 0.02
+weight-decay: 0.05
 credit: >-
   Strawberry Disease Detection Dataset (Afzaal, Bhattarai, Pandeya and Lee, 2021; CC BY 4.0 as
   Dataset Ninja reports it). PlantVillage strawberry leaflets, "diseased" and "healthy"

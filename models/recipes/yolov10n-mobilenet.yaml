@@ -1,4 +1,4 @@
-# The default detector. docs/models.md has the commands.
+# The teacher of the default detector, and a detector itself. docs/models.md has the commands.
 # The shipped weights had these epochs in two runs, 4 and then the rest, and showed healthy photos
 # at their full weight only for the last dozen.
 backbone: mobilenetv4_conv_small.e2400_r224_in1k

@@ -1,8 +1,9 @@
-# The standard YOLOv10n, distilled from the default detector. docs/models.md has the commands.
+# The default detector: the standard YOLOv10n, distilled. docs/models.md has the commands.
+# The shipped weights had these epochs in two runs, 14 and then the rest.
 weights: none
 teacher: yolov10n-mobilenet
 imgsz: 256
-epochs: 14
+epochs: 69
 batch: 16
 learning-rate: 0.002
 weight-decay: 0.05
@@ -12,4 +13,4 @@ credit: >-
   Dataset Ninja reports it). Healthy photos from Stara-AI/Strawberry-Disease_Dataset (no licence
   stated). PlantVillage healthy strawberry leaflets (CC BY 4.0 as a mirror reports it).
   YOLOv10 by Wang et al. (2024), as Ultralytics builds it (AGPL-3.0).
-  MobileNetV4 ImageNet weights from timm (Apache-2.0).
+  The teacher started from MobileNetV4 ImageNet weights from timm (Apache-2.0).

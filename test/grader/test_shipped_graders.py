@@ -50,18 +50,14 @@ def scores(reference_data):
     return reference_scores(Grader.load(threads=1), reference_data)
 
 
-def missed(*bar):
-    return pytest.param(*bar, marks=pytest.mark.xfail(strict=True, reason="see docs/grader.md"))
-
-
 @pytest.mark.parametrize(
     ("against", "score", "least"),
     [
-        missed("leaflet_estimates", "accuracy", 0.94),
+        ("leaflet_estimates", "accuracy", 0.94),
         ("leaflet_estimates", "s2_or_worse_found", 0.85),
         ("leaflet_estimates", "rank_correlation", 0.88),
         ("authors_levels", "auc", 0.85),
-        missed("scorch_grades", "auc", 0.85),
+        ("scorch_grades", "auc", 0.85),
     ],
 )
 def test_the_default_meets_its_target(scores, against, score, least):

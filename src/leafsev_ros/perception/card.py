@@ -15,7 +15,7 @@ from leafsev_ros.runtimes.interface import ModelFile, Runtime
 
 FORMAT_VERSION = 1
 CARD_NAME = "card.json"
-DEFAULT_DETECTOR = "yolov10n-mobilenet"
+DEFAULT_DETECTOR = "yolov10n"
 DEFAULT_GRADER = "ordinal-mobilenet"
 
 CardType = TypeVar("CardType", bound="Card")
