@@ -11,9 +11,8 @@ from rclpy.qos import ReliabilityPolicy
 from rclpy.subscription import Subscription, SubscriptionEventCallbacks
 from sensor_msgs.msg import CompressedImage, Image
 
-from leafsev_ros.errors import LeafsevError
 from leafsev_ros.nodes import qos
-from leafsev_ros.nodes.shared_memory import lost_port
+from leafsev_ros.nodes.shared_memory import check_ports
 
 CameraImage = Union[Image, CompressedImage]
 
@@ -54,7 +53,8 @@ class CameraSubscription:
         if link != self._link or not self._offers:
             self._silent_since = time.monotonic()
         if link == self._link:
-            self._check_reachable()
+            if time.monotonic() - self._silent_since > SUSPECT_SILENCE_S:
+                check_ports(is_starved=True)
             return
         self.close()
         self._link = link
@@ -100,13 +100,6 @@ class CameraSubscription:
     def _receive(self, image: CameraImage) -> None:
         self._silent_since = time.monotonic()
         self._on_image(image)
-
-    def _check_reachable(self) -> None:
-        """Only a new process gets a new port, so this ends the node for launch to restart it."""
-        if time.monotonic() - self._silent_since > SUSPECT_SILENCE_S and (port := lost_port()):
-            raise LeafsevError(
-                f"no frame can arrive, since this node's DDS port {port} was deleted: restart it"
-            )
 
     def _offers_on(self, topic: str) -> list[_Link]:
         return [

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import faulthandler
+import os
 import signal
 import sys
 from typing import Callable
 
+import psutil
 import rclpy
 from rclpy.clock import Clock, ClockType
 from rclpy.duration import Duration
@@ -19,11 +21,13 @@ from rclpy.timer import Timer
 
 from leafsev_ros.errors import LeafsevError
 from leafsev_ros.loopback import choose_profile
+from leafsev_ros.nodes.shared_memory import LostPortError, check_ports
 from leafsev_ros.nodes.status import Status
 from leafsev_ros.nodes.timings import TimingsReporter
 
 HEARTBEAT_S = 0.5
 STUCK_AFTER_S = 20.0
+PORT_CHECK_S = 2.0
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
@@ -65,6 +69,9 @@ def run(make_node: Callable[[], LeafsevNode], sends_frames: bool = False) -> int
     try:
         _start_ros()
         _spin(make_node(), stop_requests)
+        return 0
+    except LostPortError as error:
+        print(f"leafsev: {error}", file=sys.stderr, flush=True)
     except (LeafsevError, OSError, ParameterException) as error:
         print(f"leafsev: {error}", file=sys.stderr)
         return 1
@@ -73,7 +80,16 @@ def run(make_node: Callable[[], LeafsevNode], sends_frames: bool = False) -> int
         for number in STOP_SIGNALS:
             signal.signal(number, signal.SIG_IGN)
         rclpy.try_shutdown()
+    if not stop_requests:
+        _start_again()
     return 0
+
+
+def _start_again() -> None:
+    """Replace this process, since a node that was started by hand has no launch to respawn it."""
+    for number in STOP_SIGNALS:
+        signal.signal(number, signal.SIG_DFL)
+    os.execv(sys.executable, [sys.executable, *psutil.Process().cmdline()[1:]])
 
 
 def _start_ros() -> None:
@@ -94,6 +110,7 @@ def _spin(node: LeafsevNode, stop_requests: list[int]) -> None:
     executor.add_node(node)
     # Launch restarts a dead node but not a stuck one. This watchdog needs no Python to run.
     node.every(1.0, lambda: faulthandler.dump_traceback_later(STUCK_AFTER_S, exit=True))
+    node.every(PORT_CHECK_S, check_ports)
     try:
         while not stop_requests:  # the heartbeat ends each wait
             executor.spin_once()
